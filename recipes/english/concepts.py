@@ -13,9 +13,13 @@ from rel_gerbil.kb.stop_words import STOP_WORDS
 from rel_gerbil.linker.encoder import CONCEPT, ROLE
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
-_OCCUPATION = re.compile(r"(?:\b[a-z][a-z-]+ ){0,2}[a-z-]{3,}(?=,| and | of |$)")
+_OCCUPATION = re.compile(r"(?<![\w-])(?:[a-z][a-z-]+ ){0,2}[a-z-]{3,}(?=,| and | of |$)")
 # In "34th President of the United States".
 _OFFICE = re.compile(r"\d(?:st|nd|rd|th) ((?:[A-Z][a-z]+ ){1,3})(?=of|for)")
+# Nearly everyone is some of these, so they are not worth a link.
+_KIN = frozenset(
+    "brother daughter father husband man mother one sister son spouse wife woman".split()  # noqa: SIM905
+)
 _LEAST_PEOPLE = 4
 _MOST_WORDS = 4
 
@@ -23,13 +27,21 @@ _MOST_WORDS = 4
 def read_roles(folder: Path, kb: KnowledgeBase) -> frozenset[str]:
     """What the lists of births and deaths call people, such as "poet" or "prime minister"."""
     people: Counter[str] = Counter()
+    modifiers: Counter[str] = Counter()
     for _, source, text in table_rows(folder, "short_descriptions.tsv"):
         if source == "days":
             phrases = [*_OCCUPATION.findall(text), *_OFFICE.findall(text)]
             for words in (phrase.lower().split() for phrase in phrases):
                 people.update(" ".join(words[first:]) for first in range(len(words)))
-    common = [role for role, count in people.items() if count >= _LEAST_PEOPLE]
-    common = [role for role in common if STOP_WORDS.isdisjoint(role.split())]
+                modifiers.update(words[:-1])
+    common = [
+        role
+        for role, count in people.items()
+        # In "film and television actor", "film" only seems to stand alone.
+        if count >= max(_LEAST_PEOPLE, modifiers[role])
+        and role not in _KIN
+        and STOP_WORDS.isdisjoint(role.split())
+    ]
     return frozenset(common[query] for query in kb.lookup(common).query.tolist())
 
 

@@ -1,7 +1,6 @@
 """What the encoder learns from at each stage: Wikipedia's links, the corpora and made-up lists."""
 
 import random
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,9 +9,9 @@ from recipes.english import variations
 from recipes.english.concepts import linked_terms, marked_concepts, read_roles
 from recipes.english.data import FOLDS, Data, page_fold
 from recipes.english.editing import excerpt, joined
-from recipes.english.pages import LinkedPage
 from recipes.english.renaming import Renamer, shortened
 from recipes.english.tagging import FULLY_TAGGED, corrected, passages
+from recipes.english.unseen import is_unseen
 from rel_gerbil.document import Annotation, Document
 from rel_gerbil.kb import KnowledgeBase
 from rel_gerbil.sources.knowledge import Paragraph
@@ -26,11 +25,6 @@ _TUNING_REPEATS = {"written": 4, "aida": 3, "neel": 2, "gum": 1, "chat": 1}
 _LISTS_PER_PARAGRAPH = 0.06
 _TUNING_PARAGRAPHS = 0.06
 _HEADLINE_CHARACTERS = 90
-
-
-def is_unseen(page: LinkedPage) -> bool:
-    """The encoder never sees one page in eight, where later models can judge it."""
-    return zlib.crc32(page.id.encode()[::-1]) % 8 == 0
 
 
 class EncoderExamples:

@@ -20,7 +20,7 @@ class Title:
     exists: bool = False  # It was seen where only existing pages and redirects can be.
     vital: bool = False
     # The weight of the evidence that it is an article's title today, and no redirect.
-    currency: float = 0
+    up_to_date: float = 0
     is_former: bool = False  # A source says that it redirects today.
     is_disambiguation: bool = False
     person: bool = False

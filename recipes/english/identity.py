@@ -30,6 +30,8 @@ _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _WORD = re.compile(r"[^\W\d]{4,}")
 _SUBJECT = re.compile(r"(?:The )?(.{4,80}?)(?: is | was | are |, | \()")
 _QUALIFIED = re.compile(r"(.+?)(?: \((.+)\)|, (.+))")
+_NATIONALITIES = {"UK": "British", "US": "American", "U.S.": "American"}
+_COUNTRY = re.compile(r"(?<= \()(?:UK|US|U\.S\.)(?= )")
 
 # From this weight of evidence on, a title counts as today's.
 _CURRENT = 2
@@ -82,6 +84,7 @@ class _Resolver:
             self._lead_subjects,
             self._listed_redirects,
             self._spellings,
+            self._renamed_qualifiers,
             self._needless_qualifiers,
             self._unlisted_redirects,
             self._aliases,
@@ -93,7 +96,7 @@ class _Resolver:
         resolved = {}
         for names in self._articles.subsets():
             if any(map(self._is_real, names)):
-                resolved.update(dict.fromkeys(sorted(names), max(names, key=self._currency)))
+                resolved.update(dict.fromkeys(sorted(names), max(names, key=self._claim)))
         return resolved
 
     def _titles_with(self, name: str) -> list[Title]:
@@ -133,7 +136,7 @@ class _Resolver:
                 groups[value].append(name)
         for names in groups.values():
             if len(names) > 1:
-                names.sort(key=self._currency, reverse=True)
+                names.sort(key=self._claim, reverse=True)
         return groups
 
     def _disambiguation_pages(self) -> list[str]:
@@ -254,6 +257,13 @@ class _Resolver:
                 elif other.isupper() == first.isupper():
                     yield other, first
 
+    def _renamed_qualifiers(self) -> Pairs:
+        """Wikipedia has moved each "(UK TV series)" to "(British TV series)", and the like."""
+        for name in self.titles:
+            renamed = _COUNTRY.sub(lambda match: _NATIONALITIES[match[0]], name)
+            if renamed != name and renamed in self.titles:
+                yield name, renamed
+
     def _needless_qualifiers(self) -> Pairs:
         """ "Mars (planet)" is "Mars" if the lead of Mars says that it is a planet."""
         for name, title in self.titles.items():
@@ -284,7 +294,7 @@ class _Resolver:
             if not votes:
                 continue
             root, count = votes.most_common(1)[0]
-            target = max(targets.keys() & self._articles.subset(root), key=self._currency)
+            target = max(targets.keys() & self._articles.subset(root), key=self._claim)
             article = self.titles[target]
             alias = (name, target) in self.evidence.aliases
             if (
@@ -339,7 +349,7 @@ class _Resolver:
         checkable = name.isascii() and _CHECKABLE.fullmatch(name)
         return english >= (4 if checkable else 2) or (english > 0 and bool(title.description))
 
-    def _currency(self, name: str) -> tuple[float, bool, float, str]:
+    def _claim(self, name: str) -> tuple[float, bool, float, str]:
         """A key by which today's title is the greatest of an article's titles."""
         title = self.titles[name]
         weight = title.links - 0.9 * title.simple_links + 3 * title.newer_links + 0.1
@@ -350,7 +360,7 @@ class _Resolver:
             weight *= 3
         if name.lower() in self.evidence.lower_redirects:
             weight /= 4
-        attested = title.currency + 4 * title.vital - 3 * title.is_former
+        attested = title.up_to_date + 4 * title.vital - 3 * title.is_former
         return attested, self._is_real(name), weight + 5 * title.news_links, name
 
 
@@ -362,7 +372,7 @@ def _extends(title: str, name: str, is_alias: bool) -> bool:
 
 
 def _is_current(title: Title) -> bool:
-    return title.vital or (title.currency >= _CURRENT and not title.is_former)
+    return title.vital or (title.up_to_date >= _CURRENT and not title.is_former)
 
 
 def _has_lead(title: Title) -> bool:

@@ -28,6 +28,8 @@ _MOST_PAGES = 65_535
 _CLEAR_GENDER = 0.9
 # The words around a written text's mentions say as much of an entity as those around links.
 _CORPORA_WITH_CONTEXTS = ("written", "aida")
+# A word is a common noun if it ends this many times more titles in lower case than capitalised.
+_LOWER_PER_CAPITALISED = 3
 
 
 class FoldedKnowledge(NamedTuple):
@@ -81,9 +83,8 @@ def resolved_knowledge(evidence: Evidence, corpus_names: Counter[tuple[str, str]
     articles = {title: _article(evidence.titles[title], group) for title, group in groups.items()}
     for title, group in groups.items():
         # An article of which only the title is known goes to `other_titles`, which is cheaper.
-        is_bare = (
-            len(group) == 1 and articles[title][1:] == Article()[1:] and articles[title].links <= 1
-        )
+        article = articles[title]
+        is_bare = len(group) == 1 and article.links <= 1 and article == Article(article.links)
         is_needed = title in in_corpora or "," in title  # A text seldom spells out "Town, Region".
         if is_bare and not is_needed and _is_other_title(title.lower(), evidence):
             del articles[title], resolved[title]
@@ -111,7 +112,7 @@ def _corpus_paragraphs(data: Data, name: str) -> Iterator[tuple[int, Paragraph]]
 
 def _article(current: Title, group: list[Title]) -> Article:
     """`group` is the evidence on all of the article's titles, and `current` on today's."""
-    ranked = [current, *sorted(group, key=lambda title: (-title.currency, -title.links))]
+    ranked = [current, *sorted(group, key=lambda title: (-title.up_to_date, -title.links))]
     described = [title for title in ranked if title.description]
     lead = min(
         described, key=lambda t: t.description_source == "simple", default=current
@@ -169,7 +170,7 @@ def _names_from_redirects(
             title = evidence.titles[by_lower[target]]
             if (
                 title.links > 1
-                or title.currency
+                or title.up_to_date
                 or title.is_former
                 or by_lower[target].lower() != target
             ):
@@ -182,7 +183,7 @@ def _other_titles(evidence: Evidence, names: set[str]) -> list[str]:
     for title in evidence.titles:
         _, space, last = title.rpartition(" ")
         if space and last.isalpha():
-            lower[last.lower()] += 1 if last.islower() else -3
+            lower[last.lower()] += 1 if last.islower() else -_LOWER_PER_CAPITALISED
     return sorted(
         name
         for name in names

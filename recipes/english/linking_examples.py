@@ -11,9 +11,9 @@ import numpy as np
 from recipes.english import variations
 from recipes.english.data import Data, page_fold
 from recipes.english.editing import excerpt, name_of
-from recipes.english.encoder_examples import is_unseen
 from recipes.english.pages import LinkedPage
 from recipes.english.renaming import Renamer, is_private_person, shortened
+from recipes.english.unseen import is_unseen
 from rel_gerbil.document import Document
 from rel_gerbil.iteration import batched
 from rel_gerbil.kb import KnowledgeBase

@@ -53,7 +53,7 @@ def add_trending(folder: Path, evidence: Evidence) -> None:
         title = evidence.titles[name]
         title.exists = True
         title.estimates += (popularity.of_trending(int(lists), int(editors)),)
-        title.currency += ((int(last_day[:4]) - _FIRST_TRENDING_YEAR) / 10) ** 2
+        title.up_to_date += ((int(last_day[:4]) - _FIRST_TRENDING_YEAR) / 10) ** 2
         by_page[page].append(name)
     for page, (first, *others) in by_page.items():
         evidence.same += ((other, first) for other in others if page)
@@ -71,7 +71,7 @@ def add_news(pages: Iterable[LinkedPage], evidence: Evidence) -> None:
         piped.update(target for name, target in pairs if as_title(name) != target)
     # Editors write a redirect to save typing, so a piped link names the article itself.
     for target in piped:
-        evidence.titles[target].currency += _BY_PIPED_LINK
+        evidence.titles[target].up_to_date += _BY_PIPED_LINK
 
 
 def add_verdicts(folder: Path, evidence: Evidence) -> None:
@@ -87,7 +87,7 @@ def add_verdicts(folder: Path, evidence: Evidence) -> None:
             evidence.same.append((name, as_title(other)))
             targets.add(as_title(other))
     for target in targets:
-        evidence.titles[target].currency += _BY_VERDICT
+        evidence.titles[target].up_to_date += _BY_VERDICT
 
 
 def add_listed_entities(folder: Path, evidence: Evidence) -> None:
@@ -95,7 +95,7 @@ def add_listed_entities(folder: Path, evidence: Evidence) -> None:
     for name, kind, description, aliases in table_rows(folder, "entities.tsv"):
         title = evidence.titles[name := as_title(name)]
         title.exists, title.person = True, kind == "PER"
-        title.currency += _BY_LISTING
+        title.up_to_date += _BY_LISTING
         title.summary = f"{description} {title.summary}".strip()
         title.estimates += (popularity.OF_LISTING,)
         names = list(filter(None, aliases.split("|")))
@@ -125,7 +125,7 @@ def _describe(evidence: Evidence, listed: GazetteerEntry, topic: str) -> None:
     title = evidence.titles[listed.title]
     title.exists, title.person = True, listed.type == "PER"
     title.gender = _GENDERS.get(listed.letter, 0)
-    title.currency += _BY_GAZETTEER
+    title.up_to_date += _BY_GAZETTEER
     title.summary = f"{listed.description} {title.summary} {topic}"
     title.estimates += (popularity.OF_FAME[listed.fame],)
 

@@ -18,6 +18,7 @@ from rel_gerbil.linker.backends.learned.cues import REGION_OF
 _FAMOUS = 4
 # Only well-known people go by one name.
 _KNOWN_BY_ONE_NAME = 8
+_ADDRESSED_SHARE = 0.12
 _FORMS_OF_ADDRESS = {
     Trait.FEMALE: ("Ms ", "Mrs ", "Ms. ", "Mrs. ", "Miss "),
     Trait.MALE: ("Mr ", "Mr. "),
@@ -129,7 +130,7 @@ def is_private_person(mention: Annotation) -> bool:
 
 
 def shortened(kb: KnowledgeBase, document: Document, rng: random.Random) -> Document:
-    """With Wikipedia's full names as news and posts put them: "Obama", "Ms Vik" or "Troy, OH"."""
+    """With full names as news and posts put them: "Vik", "Ms Vik", "I. Vik" or "Troy, OH"."""
     edits: list[Edit] = []
     towns = []
     for mention in document.annotations:
@@ -155,12 +156,14 @@ def _short_form(
     if entity is None or not kb.traits[entity] & Trait.PERSON:
         return []
     (given, surname), end = name.split(), start + len(name)
-    if kb.popularity_of(np.array([entity]))[0] < _KNOWN_BY_ONE_NAME or (lot := rng.random()) < 0.3:
+    if kb.popularity_of(np.array([entity]))[0] < _KNOWN_BY_ONE_NAME:
         return []
+    short_forms = {name: 28, surname: 44, given: 10, f"{given[0]}. {surname}": 3}
+    short_forms[f"{given[0]} {surname}"] = 2
     forms = _FORMS_OF_ADDRESS.get(kb.traits[entity] & (Trait.FEMALE | Trait.MALE))
-    if lot < 0.42 and forms:
+    if forms and rng.random() < _ADDRESSED_SHARE:
         return [(start, start, rng.choice(forms)), (start, end, surname)]
-    return [(start, end, given if lot > 0.88 else surname)]
+    return [(start, end, *rng.choices([*short_forms], [*short_forms.values()]))]
 
 
 def _bare(title: str) -> str:

@@ -18,7 +18,7 @@ class Settings:
     encoder: Pretrained = MINILM
     teacher: Pretrained = ROBERTA
     # As many entities get a vector and links of their own as fit in 95 MB.
-    known_entities: int = 260_000
+    known_entities: int = 280_000
     word_passes: int = 3
     teacher_passes: float = 2
     taught_paragraphs: int = 20_000

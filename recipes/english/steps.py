@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from recipes.english.data import FOLDS, Data
 from recipes.english.encoders import EncoderStep
 from recipes.english.knowledge import gather_knowledge
 from recipes.english.settings import Settings
+from recipes.english.unseen import is_unseen
 from rel_gerbil.sources.build import write_knowledge
 from rel_gerbil.sources.steps import Step, StepFolders
 from rel_gerbil.training.word_space import train_word_space
@@ -38,13 +39,13 @@ _TEACHING = [
 ]
 _ENCODING = [
     *_TEACHING,
-    *_modules("recipes.english", "concepts encoder_examples encoders renaming"),
+    *_modules("recipes.english", "concepts encoder_examples encoders renaming unseen"),
     *_modules("rel_gerbil.training.encoder", "fitting losses network windows"),
     *_modules("rel_gerbil.linker", "cleaning pieces"),
 ]
 _LINKING = [
     *_READING,
-    *_modules("recipes.english", "linking_examples renaming variations"),
+    *_modules("recipes.english", "linking_examples renaming unseen variations"),
     *_modules("rel_gerbil", "kb linker"),
     *_modules("rel_gerbil.training", "labels learned wikipedia"),
 ]
@@ -96,9 +97,14 @@ def recipe_steps(data: Data, settings: Settings) -> dict[str, Step]:
     knowledge = cache(partial(gather_knowledge, data))
 
     def write_words(folders: StepFolders) -> None:
-        whole = knowledge().without(None)
+        seen = [p for page in data.pages if not is_unseen(page) for p in page.paragraphs]
+        taught = replace(knowledge().common, paragraphs=seen)
         train_word_space(
-            whole, settings.encoder, folders.output, seed=settings.seed, epochs=settings.word_passes
+            taught,
+            settings.encoder,
+            folders.output,
+            seed=settings.seed,
+            epochs=settings.word_passes,
         )
 
     def write_knowledge_bases(folders: StepFolders) -> None:
@@ -130,7 +136,10 @@ def recipe_steps(data: Data, settings: Settings) -> dict[str, Step]:
         [*texts, data.folder / "wikipedia", data.folder / "recent"],
     )
     add(
-        "words", write_words, [*_KNOWLEDGE, "rel_gerbil.training.word_space"], "encoder word_passes"
+        "words",
+        write_words,
+        [*_KNOWLEDGE, "recipes.english.unseen", "rel_gerbil.training.word_space"],
+        "encoder word_passes",
     )
     add("knowledge", write_knowledge_bases, _KNOWLEDGE, "known_entities", "words")
     taught = "knowledge tagging"

@@ -35,6 +35,7 @@ _MOST_ROWS = 40
 _PART_LINKS, _NEAR_LINKS, _FAMOUS_LINKS = 2, 5, 15
 _MINOR_WORDS = {"of", "the", "and", "for", "in", "on", "de", "&"}
 _MIDDLE_INITIAL = re.compile(r"(?<=\w\w) [A-Z]\.(?= \w\w)")
+_GENERATION = re.compile(r" (?:[JS]r\.?|[IVX]{2,}|[IV])$")
 _TEAM = re.compile(
     r"(.+?) (?:(?:men's |women's )?national .*team|County Cricket Club|A?\.?F\.?C\.?)"
 )
@@ -61,7 +62,8 @@ def name_entries(knowledge: Knowledge) -> Iterator[tuple[str, str, int, int, int
         yield fold(title), title, Kind.TITLE, 0, 0
         for base in sorted(_bases(name) - {title}):
             yield fold(base), title, Kind.BASE, 0, 0
-        for part, least_links in _parts(name.partition(", ")[0], article.person).items():
+        parts_of = _parts_of_persons_name if article.person else _parts_of_name
+        for part, least_links in parts_of(name.partition(", ")[0]).items():
             yield fold(part), title, Kind.PART, 0, least_links
         if name.rpartition(" ")[2][:1].isupper() and len(key := fold(name)) >= SHORTEST_NEAR_KEY:
             yield near(key), title, Kind.PART, 0, _NEAR_LINKS if name.istitle() else _FAMOUS_LINKS
@@ -96,23 +98,43 @@ def _bases(name: str) -> set[str]:
     return bases
 
 
-def _parts(name: str, person: bool) -> dict[str, int]:
-    """The words by which a text may call an entity for short, with the links it needs for each."""
-    words = unsuffixed(name).removesuffix(" Jr.").removeprefix("The ").split()
-    major = [word for word in words if word not in _MINOR_WORDS]
-    if len(words) < 2 or not major or not (words[0][0].isupper() and words[-1][0].isupper()):
+def _parts_of_name(name: str) -> dict[str, int]:
+    """The words by which a text may call a thing for short, with the links it needs for each."""
+    words = unsuffixed(name).removeprefix("The ").split()
+    if not _is_proper(words):
         return {}
     parts = {}
-    if len(words) > 2 and person:
-        parts = dict.fromkeys((f"{words[0]} {words[-1]}", " ".join(words[-2:])), 0)
-    elif len(words) > 2 and all(word[0].isupper() for word in major):
-        initials = "".join(word[0] for word in major)
-        parts = dict.fromkeys((" ".join(words[:2]), " ".join(words[-2:]), initials), _NEAR_LINKS)
-    if len(words) <= 3 or person:
-        parts |= dict.fromkeys((words[-1], words[0]), 0 if person else _PART_LINKS)
-    if person:  # Such as "Xi" or "Ma".
-        parts |= {part: _FAMOUS_LINKS for part in parts if len(part) == 2 and part.isalpha()}
-    return {part: links for part, links in parts.items() if len(part) > 2 or links == _FAMOUS_LINKS}
+    major = [word for word in words if word not in _MINOR_WORDS]
+    if len(words) > 2 and all(word[0].isupper() for word in major):
+        pairs = (" ".join(pair) for pair in (words[:2], words[-2:]) if _is_proper(pair))
+        parts = dict.fromkeys((*pairs, "".join(word[0] for word in major)), _NEAR_LINKS)
+    if len(words) <= 3:
+        parts |= dict.fromkeys((words[-1], words[0]), _PART_LINKS)
+    return {part: links for part, links in parts.items() if len(part) > 2}
+
+
+def _parts_of_persons_name(name: str) -> dict[str, int]:
+    """The same for a person: "Gates", "Henry Gates" or "H. Gates" for "Henry Louis Gates Jr."."""
+    without_realm = name.partition(" of ")[0]
+    words = _GENERATION.sub("", without_realm).removeprefix("The ").split()
+    if not _is_proper(name.split()) or not words:
+        return {}
+    first, last = words[0], words[-1]
+    parts = dict.fromkeys((without_realm, " ".join(words), " ".join(words[-2:])), 0)
+    if len(words) > 1:
+        parts |= {f"{first[0]}. {last}": _NEAR_LINKS, f"{first} {last}": 0}
+    # A word of two letters, such as "Xi" or "Ma", has too many other senses.
+    parts |= {word: 0 if len(word) > 2 else _FAMOUS_LINKS for word in (first, last)}
+    return {
+        part: links
+        for part, links in parts.items()
+        if part != name and (len(part) > 2 or (len(part) == 2 and part.isalpha()))
+    }
+
+
+def _is_proper(words: list[str]) -> bool:
+    """Whether these are several words, of which the first and the last are capitalised."""
+    return len(words) > 1 and words[0][0].isupper() and words[-1][0].isupper()
 
 
 def _merge(rows: np.ndarray, kinds: np.ndarray, counts: np.ndarray) -> NameIndex:

@@ -60,6 +60,12 @@ def test_a_language_stays_one_among_pages_about_its_country(linker, country, nam
     assert title_of(mention.entities[0]) == f"{name} language"
 
 
+@pytest.mark.parametrize("place", ["DUBAI, United Arab Emirates", "NEW YORK CITY"])
+def test_the_agency_of_a_dateline_is_no_acronym_of_its_place(linker, place):
+    document = linker.link(f"{place} (AP) — Nearly 200 countries agreed to a deal.")
+    assert document.annotations[-1].title == "Associated Press"
+
+
 def test_an_unknown_namesake_is_not_linked_with_confidence(linker):
     text = "My dentist, Neil Armstrong, opened a clinic in Leeds in 2024."
     person, city = linker.link(text).annotations

@@ -89,12 +89,23 @@ def test_a_topic_that_has_split_off_stays_apart():
     assert resolved == {title: title for title in titles}
 
 
+def test_a_qualifier_that_names_a_country_in_the_old_way_is_a_former_title():
+    titles = {
+        "Mill Lane (UK TV series)": Title(9, exists=True),
+        "Mill Lane (British TV series)": Title(2, exists=True, up_to_date=1),
+        "Mill Lane (U.S. TV series)": Title(5, exists=True),
+    }
+    resolved = resolve(titles)
+    assert resolved["Mill Lane (UK TV series)"] == "Mill Lane (British TV series)"
+    assert resolved["Mill Lane (U.S. TV series)"] == "Mill Lane (U.S. TV series)"
+
+
 def test_stated_renames_join_and_the_newer_title_answers():
     titles = {
         "Old Mill F.C.": article(90, "A club.", is_former=True),
-        "Mill City FC": Title(1, exists=True, currency=3),
+        "Mill City FC": Title(1, exists=True, up_to_date=3),
         "Harbour Bank": article(30, "A bank.", qid="Q5"),
-        "Harbour Group": Title(0, exists=True, qid="Q5", currency=1),
+        "Harbour Group": Title(0, exists=True, qid="Q5", up_to_date=1),
         "Gull": article(9, qid="Q6"),
         "Tern": article(9, qid="Q7"),
     }

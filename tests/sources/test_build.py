@@ -51,3 +51,16 @@ def test_too_many_titles_for_the_cap_are_refused_with_what_they_need(tmp_path):
         add("articles", [1], ["Paris"], [0], [0], [0])
     with pytest.raises(LimitError, match=r"need 0\.4 GB"):
         write_entities(store.Store(tmp_path, memory=10**8), tmp_path, None)
+
+
+@pytest.mark.parametrize(
+    ("title", "names", "others"),
+    [
+        ("Henry Gates Sr.", ["Gates", "Henry Gates", "H. Gates", "H Gates"], ["Sr."]),
+        ("Robert Griffin III", ["Griffin", "Robert Griffin"], ["III", "Griffin III"]),
+        ("Charles I of Spain", ["Charles I", "Charles"], ["Spain", "of Spain"]),
+    ],
+)
+def test_a_person_is_listed_under_the_telling_parts_of_the_name(tmp_path, title, names, others):
+    kb = tiny_pack(tmp_path / "pack", articles={title: Article(20, person=True)}, anchors=[]).kb
+    assert kb.lookup(names + others).query.tolist() == list(range(len(names)))

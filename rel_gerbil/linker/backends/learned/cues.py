@@ -3,6 +3,7 @@
 import re
 
 from rel_gerbil.kb import Trait
+from rel_gerbil.kb.names import fold
 from rel_gerbil.linker.backends import Mentions
 
 # Each region with its postal code and the abbreviations that newspapers use.
@@ -63,11 +64,18 @@ def definitions(mentions: Mentions) -> dict[str, int]:
         if len(acronym) in _ACRONYM_LETTERS and not acronym[1:].islower() and " " in longer:
             (_, previous_end), (start, end) = mentions.spans[position - 1 : position + 1]
             in_brackets = _OPENING_BRACKET.fullmatch(text, previous_end, start)
-            # After two words that it does not abbreviate, it is mostly a person's country or party.
-            is_plausible = longer.count(" ") > 1 or longer[0] == acronym[0]
-            if in_brackets and _CLOSING_BRACKET.match(text, end) and is_plausible:
+            if in_brackets and _CLOSING_BRACKET.match(text, end) and _may_spell(longer, acronym):
                 found.setdefault(acronym, position - 1)
     return found
+
+
+def _may_spell(name: str, acronym: str) -> bool:
+    """Other things stand in brackets too: a dateline's agency, or a person's country or party.
+
+    The letters may be in any order, since the acronym may be of the name in another language.
+    """
+    has_letters = set(fold(acronym)) <= set(fold(name))
+    return has_letters and (name.count(" ") > 1 or name[0] == acronym[0])
 
 
 def addressed_as(text: str, start: int) -> int:
