@@ -27,9 +27,9 @@ from rel_gerbil.training.ranker import RankerExamples, RankerModel, calibrate, t
 
 _SHARDS_PER_POOL = 20
 _RANKER_RATE = 3e-3
-# How many variations of each corpus go with one pass over Wikipedia, and with the last stretch.
-_WITH_WIKIPEDIA = {"written": 2, "aida": 2, "neel": 1, "gum": 1, "chat": 1}
-_AT_THE_END = {"written": 4, "aida": 6, "neel": 2, "gum": 2, "chat": 2}
+# How many variations of each corpus go with one pass over Wikipedia's pages. With more, the ranker
+# learns the corpora by heart.
+_VARIATIONS_PER_PASS = {"written": 2, "aida": 2, "neel": 1, "gum": 1, "chat": 1}
 # A ranker makes too few mistakes on its own training data for ment-norm to learn from. So ment-norm
 # learns from the answers of two others, each of which has seen only half of the folds.
 _HALVES = ((0, 1), (2, 3))
@@ -67,19 +67,18 @@ def _pools(
     def paths(source: str, variation: int = 0) -> list[Path]:
         return sorted(p for fold in folds for p in shards.glob(f"{source}-{fold}-{variation}-*"))
 
-    def corpora(repeats: dict[str, int], first: int) -> list[Path]:
+    def corpora(number: int) -> list[Path]:
         chosen = (
-            (name, (first + n) % VARIATIONS)
-            for name, times in repeats.items()
+            (name, (number * times + n) % VARIATIONS)
+            for name, times in _VARIATIONS_PER_PASS.items()
             for n in range(times)
         )
         return [path for pair in chosen for path in paths(*pair)]
 
     stretches = [
-        paths(SEEN) + paths(UNSEEN) + corpora(_WITH_WIKIPEDIA, 2 * number)
-        for number in range(settings.ranker_passes)
+        paths(SEEN) + paths(UNSEEN) + corpora(number) for number in range(settings.ranker_passes)
     ]
-    stretches.append(paths(UNSEEN) + corpora(_AT_THE_END, 0))
+    stretches.append(paths(UNSEEN) + corpora(settings.ranker_passes))
     shuffled = (rng.sample(stretch, len(stretch)) for stretch in stretches)
     return [
         partial(_joined, pool)

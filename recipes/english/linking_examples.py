@@ -4,15 +4,16 @@ import random
 import re
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from recipes.english import variations
 from recipes.english.data import Data, page_fold
-from recipes.english.editing import excerpt, name_of
+from recipes.english.editing import excerpt
 from recipes.english.pages import LinkedPage
-from recipes.english.renaming import Renamer, is_private_person, shortened
+from recipes.english.renaming import Renamer, shortened
 from recipes.english.unseen import is_unseen
 from rel_gerbil.document import Document
 from rel_gerbil.iteration import batched
@@ -121,24 +122,32 @@ class FoldExamples:
 
     def _varied_corpus_document(self, corpus: str, document: Document) -> Document:
         if corpus == "written" and self._rng.random() < _NAMESAKES_SHARE:
-            document = self._renamer.with_namesakes(document, self._rng, self._plain(document))
+            document = self._with_namesakes(document)
         if corpus == "aida" and self._rng.random() < 0.5:
             document = variations.tokenised(document, self._rng)
         return self._varied(document)
 
-    def _plain(self, document: Document) -> set[str]:
-        """The surnames of the private people of whom the wording could be about anyone.
+    def _with_namesakes(self, document: Document) -> Document:
+        """With its private people named after famous ones.
 
-        A famous name in such a place is far more often its famous bearer than a namesake.
+        Where no mention's wording shows a private person, such a name is far more often its famous
+        bearer's than a namesake's, and is labelled so.
         """
-        people = list(filter(is_private_person, document.annotations))
+        document = self._renamer.with_namesakes(document, self._rng)
+        bearers = self._renamer.famous_bearers
+        people = [m for m in document.annotations if m.entities and m.entities[0] in bearers]
         if not people:
-            return set()
+            return document
         (encoding,) = self._encoder.encode([document.text])
         log_odds = encoding.kinds(np.array([person.span for person in people]))[:, IS_PRIVATE]
-        names = [name_of(document, person).split() for person in people]
-        shown = {n[-1] for n, odds in zip(names, log_odds, strict=True) if odds > _PRIVATE_ABOVE}
-        return {name[-1] for name in names if len(name) > 1} - shown
+        shown = {p.entities for p, x in zip(people, log_odds, strict=True) if x > _PRIVATE_ABOVE}
+        mentions = (
+            replace(mention, entities=(bearers[mention.entities[0]],))
+            if mention in people and mention.entities not in shown
+            else mention
+            for mention in document.annotations
+        )
+        return replace(document, annotations=tuple(mentions))
 
     def _view(
         self, contribution: Contribution, documents: list[LabelledMentions], *, plain: bool

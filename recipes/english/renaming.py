@@ -2,7 +2,6 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from recipes.english.editing import Edit, edited, excerpt, joined, name_of
 from recipes.english.written import Group
 from rel_gerbil.document import Annotation, Document
-from rel_gerbil.entities import title_iri
+from rel_gerbil.entities import nil_iri, title_iri
 from rel_gerbil.kb import KnowledgeBase, Trait
 from rel_gerbil.kb.names import unqualified
 from rel_gerbil.linker.backends.learned.cues import REGION_OF
@@ -46,6 +45,8 @@ class Renamer:
                 self._names[listed.type] += [name] * (1 if name.replace(" ", "").isalpha() else 3)
             if listed.type == "PER" and listed.fame >= _FAMOUS and " " in _bare(listed.title):
                 self._famous_people.append(listed.title)
+        # From each namesake's NIL to the famous person's IRI.
+        self.famous_bearers = {nil_iri(title): title_iri(title) for title in self._famous_people}
 
     def renamed(self, document: Document, rng: random.Random) -> Document:
         """With most names swapped for others of their type. Its entities are then wrong."""
@@ -65,22 +66,16 @@ class Renamer:
                 edits.append((*mention.span, _in_form_of(old, new) if kind == "PER" else new))
         return edited(document, edits)
 
-    def with_namesakes(
-        self, document: Document, rng: random.Random, plain: Container[str] = ()
-    ) -> Document:
-        """With its private people named after famous ones.
-
-        They stay NIL, but for those whose surname is in `plain`, which become the famous person.
-        """
+    def with_namesakes(self, document: Document, rng: random.Random) -> Document:
+        """With its private people named after famous ones. They stay NIL: see `famous_bearers`."""
         new_titles: dict[str, str] = {}
         edits, mentions = [], []
         for mention in document.annotations:
-            if is_private_person(mention):
+            if _is_private_person(mention):
                 old = name_of(document, mention)
                 title = new_titles.setdefault(old.split()[-1], rng.choice(self._famous_people))
                 edits.append((*mention.span, _in_form_of(old, _bare(title))))
-                if old.split()[-1] in plain:
-                    mention = replace(mention, entities=(title_iri(title),))
+                mention = replace(mention, entities=(nil_iri(title),))
             mentions.append(mention)
         return edited(replace(document, annotations=tuple(mentions)), edits)
 
@@ -124,7 +119,7 @@ class Renamer:
         return f"{name.split()[0]} {'-'.join(surnames)}"
 
 
-def is_private_person(mention: Annotation) -> bool:
+def _is_private_person(mention: Annotation) -> bool:
     """Whether a mention in a written text is of a person who has no article."""
     return bool(mention.entities) and mention.is_nil and mention.types == ("PER",)
 
@@ -158,12 +153,13 @@ def _short_form(
     (given, surname), end = name.split(), start + len(name)
     if kb.popularity_of(np.array([entity]))[0] < _KNOWN_BY_ONE_NAME:
         return []
-    short_forms = {name: 28, surname: 44, given: 10, f"{given[0]}. {surname}": 3}
-    short_forms[f"{given[0]} {surname}"] = 2
+    weights = {name: 28, surname: 44, given: 10}
+    weights |= {f"{given[0]}. {surname}": 3, f"{given[0]} {surname}": 2}
     forms = _FORMS_OF_ADDRESS.get(kb.traits[entity] & (Trait.FEMALE | Trait.MALE))
     if forms and rng.random() < _ADDRESSED_SHARE:
         return [(start, start, rng.choice(forms)), (start, end, surname)]
-    return [(start, end, *rng.choices([*short_forms], [*short_forms.values()]))]
+    (short,) = rng.choices(list(weights), list(weights.values()))
+    return [(start, end, short)]
 
 
 def _bare(title: str) -> str:

@@ -37,14 +37,14 @@ def ranker_examples(
     *,
     trusts_nil: bool = True,
 ) -> Iterator[RankerExamples]:
-    """By default with all features. See `_targets` for `trusts_nil`."""
+    """By default with all features. See `_doubts` for `trusts_nil`."""
     gold = all_gold(documents)
     for block in blocks_of(kb, [document.mentions for document in documents]):
         entities = block.entities_at(
             np.append(block.entity_of[block.pair_of], PADDING)[block.choices]
         )
         indices = gold_indices(entities, gold)
-        targets = _targets(indices, _is_well_known(block), NIL_INDEX, trusts_nil)
+        targets = _targets(indices, *_doubts(block, trusts_nil), NIL_INDEX)
         inputs = ranker_inputs(block, features or all_features())
         arrays = (
             inputs.features,
@@ -69,37 +69,41 @@ def ment_norm_examples(
     gold = all_gold(documents)
     for block in blocks_of(kb, [document.mentions for document in documents]):
         shortlists = RankedBlock(block, ranker.probabilities(block)).shortlists()
-        is_well_known = _is_well_known(block)
+        doubts_miss, doubts_nil = _doubts(block, trusts_nil)
         for shortlist, run in zip(shortlists, block.documents(), strict=True):
             indices = gold_indices(shortlist.entities, gold)
-            targets = _targets(indices, is_well_known[run], NIL_COLUMN, trusts_nil)
+            targets = _targets(indices, doubts_miss[run], doubts_nil[run], NIL_COLUMN)
             if len(rows := shortlist.doubtful(doubtful_below)):
                 inputs = shortlist.inputs(rows)._asdict()
                 yield DisambiguatorExample.of(inputs, targets[rows], bool(indices[rows].max() >= 0))
 
 
 def _targets(
-    indices: np.ndarray, is_well_known: np.ndarray, nil: int, trusts_nil: bool
+    indices: np.ndarray, doubts_miss: np.ndarray, doubts_nil: np.ndarray, nil: int
 ) -> np.ndarray:
-    """The right output for each mention: its entity's index, or else `nil`.
+    """The right output for each mention: its entity's index, or else `nil`, unless in doubt."""
+    is_missed, is_nil = indices == MISSED, indices == NO_ENTITY
+    targets = np.where(is_missed | is_nil, nil, indices)
+    return np.where((is_missed & doubts_miss) | (is_nil & doubts_nil), UNLABELLED, targets)
+
+
+def _doubts(block: Block, trusts_nil: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Both (mentions,): where to doubt a label that is no candidate, and where a label of NIL.
 
     NIL should mean that there is no article. Where a well-known name's entity is no candidate, its
     label is mostly an unknown redirect or a far-fetched link, so it teaches nothing. Old corpora
-    also mark many such names NIL, which counts only with `trusts_nil`.
+    also mark many such names NIL, and many that spell a title, which counts only with `trusts_nil`.
+    A person's label is never doubted, since even a famous name has unknown bearers.
     """
-    is_doubtful = is_well_known & (
-        (indices == MISSED) | ((indices == NO_ENTITY) & (not trusts_nil))
-    )
-    targets = np.where((indices == MISSED) | (indices == NO_ENTITY), nil, indices)
-    return np.where(is_doubtful, UNLABELLED, targets)
-
-
-def _is_well_known(block: Block) -> np.ndarray:
-    """(mentions,). A person's name never is, since even a famous one has unknown bearers."""
-    links = block.candidates.evidence[:, Route.EXACT, NameEvidence.LINKS]
-    most_links = run_maxima(links, block.candidates.sizes)[block.name_of]
+    evidence, sizes = block.candidates.evidence, block.candidates.sizes
+    most_links = run_maxima(evidence[:, Route.EXACT, NameEvidence.LINKS], sizes)
+    as_title = evidence[:, : Route.LOOSE, NameEvidence.TITLE : NameEvidence.ALIAS].any(axis=(1, 2))
+    spells_title = (run_maxima(as_title, sizes) > 0) & [" " in name.text for name in block.names]
     is_person = block.kinds[:, : len(TYPES)].argmax(axis=1) == TYPES.index("PER")
-    return (most_links >= _WELL_KNOWN_LINKS) & ~(is_person & (block.kinds[:, IS_NAME] > 0.5))
+    is_thing = ~(is_person & (block.kinds[:, IS_NAME] > 0.5))
+    is_well_known = (most_links >= _WELL_KNOWN_LINKS)[block.name_of] & is_thing
+    has_article = is_well_known | (spells_title[block.name_of] & is_thing)
+    return is_well_known, has_article & (not trusts_nil)
 
 
 def new_ment_norm(sample: DisambiguatorExample) -> RankedMentNorm:

@@ -96,6 +96,18 @@ def test_the_ranker_exports_for_any_number_of_mentions_and_can_be_read_back(link
     assert all(map(torch.equal, model.parameters(), again.parameters()))
 
 
+def test_no_feature_of_a_text_depends_on_the_texts_beside_it(linker):
+    documents = [one for (one,) in mentions(linker) if len(one.spans) < 12] * 2
+    (block,) = blocks_of(linker.pack.kb, documents)
+    together = ranker_inputs(block, all_features())
+    blocks = (next(blocks_of(linker.pack.kb, [document])) for document in documents)
+    alone = [ranker_inputs(block, all_features()) for block in blocks]
+    assert len(alone) > 2
+    for name in ("features", "mention_features", "contexts"):
+        joined = np.concatenate([getattr(inputs, name) for inputs in alone])
+        assert np.array_equal(getattr(together, name), joined), name
+
+
 def test_the_inputs_of_stored_models_keep_their_shapes(linker):
     """Packs of formats 1 and 2 hold rankers and disambiguators that were traced with these."""
     one = next(mentions(linker))
@@ -120,7 +132,8 @@ def test_ment_norm_leaves_the_mentions_alone_of_which_the_ranker_is_sure(linker,
 
 
 def test_calibration_finds_the_temperature_at_which_the_labels_were_drawn(linker):
-    inputs = ranker_inputs(next(blocks_of(linker.pack.kb, next(mentions(linker)))), all_features())
+    block = next(blocks_of(linker.pack.kb, next(mentions(linker))))
+    inputs = ranker_inputs(block, linker.pack.manifest.ranker_features)
     counts = (inputs.choices >= 0).sum(axis=1)
     arrays = inputs.features, inputs.vectors, counts, inputs.mention_features, inputs.contexts
     examples = RankerExamples(*arrays, counts).take(np.arange(len(counts)).repeat(500))

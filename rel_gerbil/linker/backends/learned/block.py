@@ -1,12 +1,13 @@
 """A block of mentions with their candidates: all that the ranker's features are computed from."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rel_gerbil.kb import KnowledgeBase
-from rel_gerbil.kb.arrays import distinct, ranges
+from rel_gerbil.kb.arrays import distinct, ranges, run_sums
 from rel_gerbil.kb.vectors import unit
 from rel_gerbil.linker.backends import PADDING, Entity, Mentions, blocks
 from rel_gerbil.linker.backends.learned.candidates import MOST_CANDIDATES, find_candidates
@@ -16,6 +17,9 @@ from rel_gerbil.linker.coreference import Coreference
 
 _BLOCK_MENTIONS = 48
 _CANDIDATE_COLUMNS = np.arange(MOST_CANDIDATES)
+_BEFORE_AND_AFTER = np.array([[-1], [1]])
+# In a candidate's fit: the power of its prior, and the weight of its cosine with the embedding.
+_PRIOR_POWER, _COSINE_WEIGHT = 0.8, 8
 
 
 class Segment(NamedTuple):
@@ -94,6 +98,46 @@ class Block:
         titles = self.candidates.extra_titles
         numbers: list[Entity] = [*(titles.get(e, e) for e in self.entities.tolist()), PADDING]
         return [[numbers[index] for index in row] for row in indices.tolist()]
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        """(pairs, dimensions): each candidate's entity vector."""
+        return self.profiles.vectors.take(self.entity_of, axis=0)
+
+    @cached_property
+    def coreferent(self) -> np.ndarray:
+        """(names, mentions): 1 where a mention has the name, or a longer or shorter form of it."""
+        is_tied = self.same_name | self.antecedent | self.antecedent.T
+        return is_tied.take(self.name_of, axis=1).astype(np.float32)
+
+    @cached_property
+    def name_embeddings(self) -> np.ndarray:
+        """(names, dimensions): the mean direction of the embeddings of coreferent mentions."""
+        return unit(np.einsum("nm,md->nd", self.coreferent, self.embeddings))
+
+    @cached_property
+    def fit(self) -> np.ndarray:
+        """(pairs,): a first guess from the prior and the embedding. It sums to 1 for each name.
+
+        It stands in for the ranker's answer where one name is evidence for another.
+        """
+        name = self.candidates.name
+        cosines = np.einsum("pd,pd->p", self.vectors, self.name_embeddings.take(name, axis=0))
+        weights = self.candidates.prior**_PRIOR_POWER * np.exp(_COSINE_WEIGHT * cosines)
+        return weights / run_sums(weights, self.candidates.sizes)[name]
+
+    @cached_property
+    def expected_vectors(self) -> np.ndarray:
+        """(names, dimensions): the candidates' vectors, weighed by their fit."""
+        return run_sums(self.vectors * self.fit[:, None], self.candidates.sizes)
+
+    @cached_property
+    def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        """Both (2, mentions): the names before and after each mention, and which are unrelated."""
+        last = len(self.name_of) - 1
+        # A mention at the block's edge is its own neighbour, and so not an unrelated one.
+        names = self.name_of[(np.arange(last + 1) + _BEFORE_AND_AFTER).clip(0, last)]
+        return names, self.unrelated[self.name_of, names]
 
     def _relatedness(self) -> np.ndarray:
         """(entities, entities). A lone mention has nothing to be related to."""

@@ -27,7 +27,7 @@ def link_support(
     support = np.zeros((len(entities), 4), np.float32)
     if not len(entities) or not counted.any():
         return support
-    expected = run_sums(relatedness.take(entities, axis=0) * weights[:, None], sizes)
+    expected = expected_relatedness(relatedness, entities, sizes, weights)
     mention_of = np.arange(len(sizes)).repeat(sizes)
     from_others = spread(expected, entities, mention_of, counted)
     others = np.maximum(counted.sum(axis=1), 1)[mention_of]
@@ -35,6 +35,13 @@ def link_support(
     support[:, 1] = from_others.max(axis=0)
     support[:, 2:] = support[:, :2] / (run_maxima(support[:, :2], sizes)[mention_of] + 0.02)
     return support
+
+
+def expected_relatedness(
+    relatedness: np.ndarray, entities: np.ndarray, sizes: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """(mentions, entities). The arguments are those of `link_support`."""
+    return run_sums(relatedness.take(entities, axis=0) * weights[:, None], sizes)
 
 
 def spread(

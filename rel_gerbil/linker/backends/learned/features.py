@@ -14,12 +14,12 @@ import numpy as np
 
 from rel_gerbil.kb import Trait
 from rel_gerbil.kb.arrays import run_sums
-from rel_gerbil.kb.names import spelling_hash
+from rel_gerbil.kb.names import spelling_hash, unsuffixed
 from rel_gerbil.kb.stop_words import STOP_WORDS
 from rel_gerbil.kb.vectors import unit
 from rel_gerbil.linker.backends.learned.block import Block
 from rel_gerbil.linker.backends.learned.candidates import COUNTS, FLAGS, NameEvidence, Route
-from rel_gerbil.linker.backends.learned.coherence import link_support, spread
+from rel_gerbil.linker.backends.learned.coherence import expected_relatedness, link_support, spread
 from rel_gerbil.linker.backends.learned.cues import addressed_as
 from rel_gerbil.linker.encoder import IS_PRIVATE
 
@@ -27,6 +27,13 @@ Feature = Callable[[Block], np.ndarray]
 CANDIDATE_FEATURES: dict[str, Feature] = {}
 MENTION_FEATURES: dict[str, Feature] = {}
 CONTEXT_VECTORS: dict[str, Feature] = {}
+# Only stored rankers take these.
+_SUPERSEDED = {
+    "embedding_of_longer_name",
+    "other_entities",
+    "prior_of_other_names",
+    "support_by_prior",
+}
 
 
 def candidate_feature(feature: Feature) -> Feature:
@@ -44,9 +51,15 @@ def context_vector(feature: Feature) -> Feature:
     return CONTEXT_VECTORS.setdefault(feature.__name__, feature)
 
 
+def is_feature(name: str) -> bool:
+    """Whether this release can compute the feature of that name."""
+    return name in CANDIDATE_FEATURES or name in MENTION_FEATURES or name in CONTEXT_VECTORS
+
+
 def all_features() -> list[str]:
     """The names of the features that a new ranker is trained with."""
-    return [*CANDIDATE_FEATURES, *MENTION_FEATURES, *CONTEXT_VECTORS]
+    names = *CANDIDATE_FEATURES, *MENTION_FEATURES, *CONTEXT_VECTORS
+    return [name for name in names if name not in _SUPERSEDED]
 
 
 class RankerInputs(NamedTuple):
@@ -67,7 +80,7 @@ def ranker_inputs(block: Block, names: Sequence[str]) -> RankerInputs:
         parts = [features[name](block) for name in names if name in features]
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
-    vectors = block.profiles.vectors.take(block.entity_of[block.pair_of], axis=0)
+    vectors = block.vectors.take(block.pair_of, axis=0)
     contexts = computed(CONTEXT_VECTORS).reshape(len(block.counts), -1, vectors.shape[1])
     return RankerInputs(
         computed(CANDIDATE_FEATURES),
@@ -172,6 +185,17 @@ def prior_of_other_names(block: Block) -> np.ndarray:
 
 
 @candidate_feature
+def fit_under_other_names(block: Block) -> np.ndarray:
+    """The entity's best fit under the name's longer forms, its shorter ones, and other names."""
+    name = block.candidates.name
+    fits = np.zeros((len(block.names), len(block.entities)), np.float32)
+    fits[name, block.entity_of] = block.fit
+    ties = block.antecedent, block.antecedent.T, block.unrelated
+    best = [spread(fits, block.entity_of, name, tied).max(axis=0) for tied in ties]
+    return np.array(best).T[block.pair_of]
+
+
+@candidate_feature
 def title_words_in_text(block: Block) -> np.ndarray:
     """Of the words that the title adds to the name, those that the document has."""
     context, words = block.context, block.added_title_words
@@ -207,11 +231,27 @@ def support_by_prior(block: Block) -> np.ndarray:
 
 
 @candidate_feature
+def support_by_fit(block: Block) -> np.ndarray:
+    """Link relatedness to the other names' candidates, each weighed by its fit."""
+    return _support(block, block.fit)
+
+
+@candidate_feature
 def support_by_any_sense(block: Block) -> np.ndarray:
     """The same with flattened priors, since two ambiguous names may make sense only together."""
     candidates = block.candidates
     roots = candidates.prior**0.25
     return _support(block, roots / np.sqrt(run_sums(roots**2, candidates.sizes))[candidates.name])
+
+
+@candidate_feature
+def support_by_neighbours(block: Block) -> np.ndarray:
+    """Link relatedness to the candidates of the mention before, and of the one after."""
+    expected = expected_relatedness(
+        block.relatedness, block.entity_of, block.candidates.sizes, block.fit
+    )
+    names, is_unrelated = (array.take(block.mention_of, axis=1) for array in block.neighbours)
+    return (expected[names, block.entity_of[block.pair_of]] * is_unrelated).T
 
 
 def _support(block: Block, weights: np.ndarray) -> np.ndarray:
@@ -240,6 +280,16 @@ def is_private(block: Block) -> np.ndarray:
     """Whether the wording is of a private person or firm, here and at the longer name."""
     log_odds = np.array((block.kinds[:, IS_PRIVATE], block.longer_kinds[:, IS_PRIVATE])).T
     return np.concatenate((np.tanh(log_odds / 2), log_odds / 6), axis=1)
+
+
+@mention_feature
+def kinds_in_document(block: Block) -> np.ndarray:
+    """Of the coreferent mentions: their mean kinds, their most private wording, their number."""
+    counts = block.coreferent.sum(axis=1)
+    means = np.einsum("nm,mk->nk", block.coreferent, block.kinds) / counts[:, None]
+    most = np.where(block.coreferent, block.kinds[:, IS_PRIVATE], -np.inf).max(axis=1)
+    others = means[:, IS_PRIVATE] / 6, np.tanh(most / 2), most / 6, np.log(counts) / 2
+    return np.concatenate((means[:, :IS_PRIVATE], np.array(others).T), axis=1)[block.name_of]
 
 
 @mention_feature
@@ -283,6 +333,24 @@ def shape(block: Block) -> np.ndarray:
     return np.array(rows, np.float32)
 
 
+_CHARACTERS_AROUND, _LONG_TEXT = 30, 2000
+
+
+@mention_feature
+def setting(block: Block) -> np.ndarray:
+    """The name's affixes, the letter case of the text around it, and the text's length."""
+    rows = []
+    for (text, start, end), index in zip(block.mentions(), block.name_of.tolist(), strict=True):
+        name = block.names[index].text
+        around = text[max(start - _CHARACTERS_AROUND, 0) : end + _CHARACTERS_AROUND]
+        has_suffix, has_initial = unsuffixed(name) != name, name[1:2] in (" ", ".")
+        has_article = text.endswith(("the ", "The ", "THE "), 0, start)
+        affixes = has_suffix, has_initial, name.endswith("s"), has_article
+        length = min(len(text) / _LONG_TEXT, 1) ** 0.5
+        rows.append((*affixes, around.islower(), around.isupper(), length))
+    return np.array(rows, np.float32)
+
+
 # Vectors in the word space. The ranker scales each to length 1.
 
 
@@ -296,6 +364,12 @@ def embedding(block: Block) -> np.ndarray:
 def embedding_of_longer_name(block: Block) -> np.ndarray:
     """The same for the longer name that the mention may be short for."""
     return block.longer_embeddings
+
+
+@context_vector
+def embedding_in_document(block: Block) -> np.ndarray:
+    """The same for all the coreferent mentions together."""
+    return block.name_embeddings[block.name_of]
 
 
 @context_vector
@@ -324,11 +398,27 @@ def far_words(block: Block) -> np.ndarray:
 
 @context_vector
 def other_entities(block: Block) -> np.ndarray:
-    """The sum of the other names' expected entity vectors."""
+    """The sum of the other names' entity vectors, each weighed by its prior."""
     candidates = block.candidates
-    vectors = block.profiles.vectors.take(block.entity_of, axis=0)
-    expected = run_sums(vectors * candidates.prior[:, None], candidates.sizes)
-    return np.einsum("nm,md->nd", block.unrelated.astype(np.float32), expected)[block.name_of]
+    return _of_others(block, run_sums(block.vectors * candidates.prior[:, None], candidates.sizes))
+
+
+@context_vector
+def other_entities_by_fit(block: Block) -> np.ndarray:
+    """The sum of the other names' entity vectors, each weighed by its fit."""
+    return _of_others(block, block.expected_vectors)
+
+
+def _of_others(block: Block, vectors: np.ndarray) -> np.ndarray:
+    """From a vector for each name: for each mention, the sum of the unrelated names' ones."""
+    return np.einsum("nm,md->nd", block.unrelated.astype(np.float32), vectors)[block.name_of]
+
+
+@context_vector
+def neighbouring_entities(block: Block) -> np.ndarray:
+    """The same for only the mention before and the one after."""
+    names, is_unrelated = block.neighbours
+    return (block.expected_vectors.take(names, axis=0) * is_unrelated[..., None]).sum(axis=0)
 
 
 @context_vector

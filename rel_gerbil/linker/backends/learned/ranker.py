@@ -7,7 +7,7 @@ import numpy as np
 
 from rel_gerbil.errors import PackError
 from rel_gerbil.linker.backends.learned.block import Block
-from rel_gerbil.linker.backends.learned.features import RankerInputs, all_features, ranker_inputs
+from rel_gerbil.linker.backends.learned.features import RankerInputs, is_feature, ranker_inputs
 from rel_gerbil.linker.runtime import Model
 
 # The manifests of formats 1 and 2 list no features. Their rankers were trained with these.
@@ -26,7 +26,7 @@ class Ranker:
 
     def __init__(self, path: Path, features: Sequence[str]) -> None:
         """`features` are the names that the pack's manifest lists."""
-        if unknown := sorted(set(features) - set(all_features())):
+        if unknown := [name for name in features if not is_feature(name)]:
             raise PackError(
                 f"The ranker {path} needs features that this release lacks: {', '.join(unknown)}. "
                 "Upgrade rel-gerbil."
