@@ -97,7 +97,7 @@ def _doubts(block: Block, trusts_nil: bool) -> tuple[np.ndarray, np.ndarray]:
     """
     evidence, sizes = block.candidates.evidence, block.candidates.sizes
     most_links = run_maxima(evidence[:, Route.EXACT, NameEvidence.LINKS], sizes)
-    as_title = evidence[:, : Route.LOOSE, NameEvidence.TITLE : NameEvidence.ALIAS].any(axis=(1, 2))
+    as_title = evidence[:, : Route.LOOSE, NameEvidence.TITLE : NameEvidence.ALIAS].max(axis=(1, 2))
     spells_title = (run_maxima(as_title, sizes) > 0) & [" " in name.text for name in block.names]
     is_person = block.kinds[:, : len(TYPES)].argmax(axis=1) == TYPES.index("PER")
     is_thing = ~(is_person & (block.kinds[:, IS_NAME] > 0.5))
