@@ -89,7 +89,8 @@ def _foreign_language(text: str, known: list[str]) -> str | None:
     if not detectable.issuperset(expected) or not _is_prose(text):
         return None
     name, code, *_ = max(details, key=lambda detail: percents.get(detail[1], 0))
-    return f"{name.replace('_', ' ').title()} ({code!r})"
+    # The detector's name for Chinese in traditional characters is "ChineseT".
+    return f"{name.replace('ChineseT', 'Chinese').replace('_', ' ').title()} ({code!r})"
 
 
 def _printable(text: str) -> str:

@@ -30,6 +30,11 @@ FOREIGN = {
         "京都市議会は火曜日、鴨川に架かる古い橋を来年の夏に改修することを決めた。"
         "市長によると、工事にはおよそ一年かかり、費用の大部分は府が負担するという。"
     ),
+    "Chinese": (
+        "臺南市議會星期二決定，將於明年夏天整修運河上的舊橋。"
+        "市長表示，這項工程大約需要一年的時間，而且大部分的經費會由中央政府負擔。"
+        "附近的居民都希望施工期間不會影響交通。"
+    ),
 }
 POLISH_VILLAGES = (
     "Białężyce Chociczka Gozdowo Grzybowo Kaczanowo Marzenin Nowa Wieś Otoczna Węgierki"

@@ -1,6 +1,7 @@
 """Puts other names, or other forms of its own, into a labelled text."""
 
 import random
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from rel_gerbil.kb import KnowledgeBase, Trait
 from rel_gerbil.kb.names import unqualified
 from rel_gerbil.linker.backends.learned.cues import REGION_OF
 
+_TWO_WORDS = re.compile(r"\S+ \S+")
 _FAMOUS = 4
 # Only well-known people go by one name.
 _KNOWN_BY_ONE_NAME = 8
@@ -135,7 +137,7 @@ def shortened(kb: KnowledgeBase, document: Document, rng: random.Random) -> Docu
             towns.append((mention.span, len(town)))
             if region in _ABBREVIATIONS and rng.random() < 0.5:
                 edits.append((end - len(region), end, rng.choice(_ABBREVIATIONS[region])))
-        elif name.istitle() and name.count(" ") == 1 and mention.entities:
+        elif name.istitle() and _TWO_WORDS.fullmatch(name) and mention.entities:
             edits += _short_form(kb, kb.find(mention.entities[0]), name, start, rng)
     lengths = dict(towns)
     annotations = [

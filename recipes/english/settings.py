@@ -23,7 +23,7 @@ class Settings:
     teacher_passes: float = 2
     taught_paragraphs: int = 20_000
     full_encoder_passes: float = 0.8
-    small_encoder_passes: float = 1.3
+    small_encoder_passes: float = 2
     # The small encoder's share of the full one's running time.
     small_encoder_share: float = 0.22
     tuning_passes: float = 0.8

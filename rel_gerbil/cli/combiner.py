@@ -21,6 +21,7 @@ from rel_gerbil.evaluation.reports.grids import Grid
 from rel_gerbil.evaluation.reports.notations import terminal
 from rel_gerbil.io import check_output, plain_name, read_text
 from rel_gerbil.metael import TRAINED_METHODS
+from rel_gerbil.wording import counted
 
 if TYPE_CHECKING:
     from rel_gerbil.pack import Pack
@@ -200,7 +201,7 @@ def train(
     check_output(out / models.FILE, loses=_other_model(out, checksum), overwrite=overwrite)
     out.mkdir(parents=True, exist_ok=True)  # Now, so that a bad --out fails before the work.
     documents = sum(len(corpus.gold) for corpus in loaded)
-    click.echo(f"Asking the members about {documents} documents.", err=True)
+    click.echo(f"Asking the members about {counted(documents, 'document')}.", err=True)
     result = combiner.train(
         loaded, method=method, pack=pack, paper=scoring == "paper", memory=not no_memory, seed=seed
     )

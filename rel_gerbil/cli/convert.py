@@ -13,6 +13,7 @@ from rel_gerbil.corpora.nif import media_type
 from rel_gerbil.document import Document
 from rel_gerbil.errors import InputError
 from rel_gerbil.io import check_output, plain_name, read_bytes, write_bytes
+from rel_gerbil.wording import counted
 
 _FORMAT_BY_SUFFIX = {
     ".jsonl": "lines",
@@ -72,7 +73,7 @@ def command(
         syntax = media_type(target) or nif.TURTLE
         data = nif.write(documents, syntax) if to == "nif" else lines.write(documents)
         mentions = sum(len(document.annotations) for document in documents)
-        summary = f"{len(documents):,} documents with {mentions:,} mentions"
+        summary = f"{counted(len(documents), 'document')} with {counted(mentions, 'mention')}"
     if output == "-":
         click.echo(data, nl=False)
         return

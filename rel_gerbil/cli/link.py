@@ -17,6 +17,7 @@ from rel_gerbil.bulk.records import Layout
 from rel_gerbil.bulk.run import run
 from rel_gerbil.cli.options import Number, annotator_option, config_options, linker_options
 from rel_gerbil.io import plain_name
+from rel_gerbil.wording import counted
 
 _WHAT_OUT_WRITES = (
     "--out writes a table (.csv, .tsv or .parquet), corpus lines (.jsonl) or NIF as Turtle (.ttl)."
@@ -149,7 +150,7 @@ def command(
     state = run(job, given, layout, processes=workers, scheduler=scheduler, overwrite=overwrite)
     if destination:
         content = "the counts of " if counts else "the links of "
-        _say(f"{out} has {content}{state.records - state.set_aside:,} documents.")
+        _say(f"{out} has {content}{counted(state.records - state.set_aside, 'document')}.")
     _fail_unless_whole(state, destination)
 
 

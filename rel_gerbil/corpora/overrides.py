@@ -14,6 +14,7 @@ from rel_gerbil.corpora.checks import is_whole_words
 from rel_gerbil.document import Annotation, Document
 from rel_gerbil.entities import entity_iri, qid_of, title_of
 from rel_gerbil.kb.stop_words import STOP_WORDS
+from rel_gerbil.wording import counted
 
 # A context word has three letters or more.
 _WORD = re.compile(r"\b[^\W\d_]{3,}\b")
@@ -81,7 +82,7 @@ def _senses_by_name(
             sense.mentions += 1
             sense.offsets.setdefault(index, annotation.span[0])
     if left_out:
-        report(f"{left_out:,} mentions are left out: they have no link, or are not whole words.")
+        report(f"Left out {counted(left_out, 'mention')} without a link, or within a word.")
     return senses
 
 

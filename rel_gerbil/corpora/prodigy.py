@@ -13,6 +13,7 @@ from rel_gerbil.corpora.identifiers import distinct_ids, is_link
 from rel_gerbil.document import Annotation, Document
 from rel_gerbil.entities import entity_iri
 from rel_gerbil.validation import refuse_near_misses
+from rel_gerbil.wording import counted
 
 _Answer = Literal["accept", "reject", "ignore"]
 _SpanAnnotations = dict[tuple[int, int], Annotation]
@@ -60,7 +61,7 @@ def read(path: Path, *, report: Callable[[str], object]) -> list[Document]:
         for fault in _add_spans(task, by_text.setdefault(task.text, {})):
             report(f"{name}: {fault}")
     for answer, count in Counter(task.answer for task in tasks if task.answer != "accept").items():
-        report(f'{count:,} tasks with the answer "{answer}" are left out.')
+        report(f'Left out {counted(count, "task")} with the answer "{answer}".')
     return [
         Document(identifier, text, tuple(found[span] for span in sorted(found)))
         for identifier, (text, found) in zip(

@@ -35,6 +35,7 @@ from rel_gerbil.training.wikipedia import (
     training_view,
     with_later_mentions,
 )
+from rel_gerbil.wording import counted
 
 MENT_NORM = model_file("learned", "ment-norm")
 # Where the pages are divided: those for the ranker, for ment-norm, to calibrate, and to judge.
@@ -64,9 +65,8 @@ class DumpTrainer:
     ) -> str:
         """Write the new models to `output` if they beat those in `pack`. Return a report."""
         if len(pages) < _FEWEST_PAGES:
-            return (
-                f"Only {len(pages)} pages could be set aside, too few to train on. The models stay."
-            )
+            few = counted(len(pages), "page")
+            return f"Only {few} could be set aside, too few to train on. The models stay."
         random.Random(_SEED).shuffle(pages)
         cuts = [0, *(int(cut * len(pages)) for cut in _CUTS), len(pages)]
         for_ranker, for_ment_norm, to_calibrate, to_judge = (pages[a:b] for a, b in pairwise(cuts))

@@ -130,7 +130,7 @@ def test_labelled_texts_become_overrides(tmp_path, name, separator):
         "[Paris|Paris (mythology)] judged [Hera|Hera]kles.",
     )
     result = convert(corpus, tmp_path / name)
-    assert "1 mentions are left out" in result.stderr and "Wrote 7 overrides" in result.stderr
+    assert "Left out 1 mention without" in result.stderr and "Wrote 7 overrides" in result.stderr
     with (tmp_path / name).open(newline="") as file:
         assert list(csv.reader(file, delimiter=separator)) == [
             ["name", "entity", "context"],

@@ -99,7 +99,7 @@ class Tagger:
         return {
             span: gain
             for (span, name, gain), is_attested in zip(offers, attested, strict=True)
-            if (is_attested and _has_clean_edges(name)) or self._is_other_title(name)
+            if (is_attested and _is_spelled_by_key(name)) or self._is_other_title(name)
         }
 
     def _joined(self, text: InputText, mentions: list[Annotation]) -> list[Annotation]:
@@ -122,8 +122,8 @@ class Tagger:
         return name.lower() in self._kb.other_titles and spellings(name).title == name
 
 
-def _has_clean_edges(name: str) -> bool:
-    """Keys have no punctuation, so they cannot speak for any at a span's edge."""
+def _is_spelled_by_key(name: str) -> bool:
+    """Keys have no punctuation, so a key is no evidence for a span that has some at an edge."""
     ends_well = name[-1].isalnum() or "." in name[:-1]
     return name[0].isalnum() and ends_well and LETTER.search(name) is not None
 
