@@ -19,6 +19,7 @@ from rel_gerbil.kb.vectors import WORD, VectorTable, WordVectors, rotation, unit
 from rel_gerbil.progress import tracked
 from rel_gerbil.sources.knowledge import Knowledge
 from rel_gerbil.sources.vectors import link_contexts, text_bags
+from rel_gerbil.training.precision import fastest_dtype
 from rel_gerbil.training.pretrained import Pretrained
 from rel_gerbil.training.schedule import update
 
@@ -81,7 +82,7 @@ def _vocabulary(knowledge: Knowledge) -> dict[str, int]:
 def _pretrained(vocabulary: list[str], encoder: Pretrained) -> np.ndarray:
     """The principal components of the encoder's view of each word alone."""
     tokenizer = encoder.load(AutoTokenizer)
-    model = encoder.load(AutoModel).eval().bfloat16()
+    model = encoder.load(AutoModel).eval().to(fastest_dtype())
     parts = []
     for first in range(0, len(vocabulary), 512):
         batch = tokenizer(vocabulary[first : first + 512], padding=True, return_tensors="pt")

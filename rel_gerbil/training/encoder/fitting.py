@@ -13,6 +13,7 @@ from rel_gerbil.training.checkpoint import resumed_batches
 from rel_gerbil.training.encoder.losses import EntityTargets, distillation_loss, label_loss
 from rel_gerbil.training.encoder.network import EncoderModel, EncoderOutputs
 from rel_gerbil.training.encoder.windows import Batch, EncoderExample, batches_of
+from rel_gerbil.training.precision import mixed_precision
 from rel_gerbil.training.schedule import update
 
 # An example is made when its turn comes, with a new variation of its text each time.
@@ -63,5 +64,5 @@ def made_batches(examples: Sequence[ExampleMaker], tokenizer: Tokenizer, seed: s
 
 
 def _outputs(model: EncoderModel, batch: Batch) -> EncoderOutputs:
-    with torch.autocast("cpu", torch.bfloat16):
+    with mixed_precision():
         return model(batch.inputs)

@@ -14,6 +14,7 @@ from rel_gerbil.iteration import batched
 from rel_gerbil.linker.encoder import TYPES
 from rel_gerbil.training.checkpoint import resumed_batches
 from rel_gerbil.training.encoder.windows import IGNORED
+from rel_gerbil.training.precision import fastest_dtype, mixed_precision
 from rel_gerbil.training.pretrained import Pretrained
 from rel_gerbil.training.schedule import update
 
@@ -45,7 +46,7 @@ class Teacher:
         for batch, progress in resumed_batches(pools, "teacher", self.model, optimizer, checkpoint):
             inputs = self._tokenized(batch)
             labels = torch.tensor(list(map(_labels, inputs.encodings, batch)))
-            with torch.autocast("cpu", torch.bfloat16):
+            with mixed_precision():
                 loss = self.model(**inputs, labels=labels).loss
             update(optimizer, loss, progress)
 
@@ -57,7 +58,7 @@ class Teacher:
 
     def label(self, texts: Sequence[str]) -> Iterator[Document]:
         """The texts with their names, the shortest first."""
-        self.model.bfloat16()
+        self.model.to(fastest_dtype())
         for batch in _batches([Document(text=text) for text in texts]):
             inputs = self._tokenized(batch)
             with torch.inference_mode():
