@@ -39,23 +39,39 @@ SOURCES = [
 ]
 
 
-def build(data: Data, settings: Settings, work: Path, out: Path, until: str | None = None) -> None:
+def build(
+    data: Data,
+    settings: Settings,
+    work: Path,
+    out: Path,
+    *,
+    until: str | None = None,
+    encoder_from: Path | None = None,
+) -> None:
     """Bring the steps in `work` up to date, and write the pack. `until` stops at a step."""
     require_held_out(data.folder)
-    steps = recipe_steps(data, settings)
+    steps = recipe_steps(data, settings, encoder_from)
     if until and until not in steps:
         raise click.BadParameter(f"Choose from: {', '.join(steps)}.", param_hint="--until")
     with step_runner(work) as runner:
         outputs = {name: runner.run(steps[name]) for name in ([until] if until else steps)}
         if until:
             return
-        command = f"python -m recipes.english --data DATA --seed {settings.seed}"
-        manifest = Manifest(sources=SOURCES, commands=[command], ranker_features=all_features())
+        commands = _commands(settings, encoder_from)
+        manifest = Manifest(sources=SOURCES, commands=commands, ranker_features=all_features())
         with writing(out, manifest) as draft:
             shutil.copyfile(outputs["ranker"] / RANKER, draft / RANKER)
             shutil.copytree(outputs["knowledge"] / WHOLE, draft, dirs_exist_ok=True)
             for name in ("encoder", "ment-norm", "paper"):
                 shutil.copytree(outputs[name], draft, dirs_exist_ok=True)
+
+
+def _commands(settings: Settings, encoder_from: Path | None) -> list[str]:
+    """What built the pack. With another pack's encoder, the command that trained it comes first."""
+    command = f"python -m recipes.english --data DATA --seed {settings.seed}"
+    if encoder_from is None:
+        return [command]
+    return [*Manifest.read(encoder_from).commands[:1], f"{command} --encoder-from PACK"]
 
 
 @click.command(help=__doc__)
@@ -69,13 +85,22 @@ def build(data: Data, settings: Settings, work: Path, out: Path, until: str | No
     help="Keeps finished steps and checkpoints, so that a stopped build goes on.",
 )
 @click.option("--until", metavar="STEP", help="Run only this step and those that it needs.")
+@click.option(
+    "--encoder-from",
+    type=FOLDER,
+    metavar="PACK",
+    help="Take this pack's word space and encoder, and build only the rest.",
+)
 @click.option("--seed", default=0, show_default=True)
-def main(data: Path, out: Path, work: Path, until: str | None, seed: int) -> None:
+def main(
+    data: Path, out: Path, work: Path, until: str | None, encoder_from: Path | None, seed: int
+) -> None:
     show_log()
     # The data is millions of small objects, which the collector would walk again and again.
     gc.set_threshold(1_000_000)
     try:
-        build(Data(data, WRITTEN), Settings(seed=seed), work, out, until)
+        sources, settings = Data(data, WRITTEN), Settings(seed=seed)
+        build(sources, settings, work, out, until=until, encoder_from=encoder_from)
     except RelGerbilError as error:
         raise click.ClickException(str(error)) from error
 

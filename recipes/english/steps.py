@@ -1,5 +1,6 @@
 """The recipe's steps, and what each depends on."""
 
+import fnmatch
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -13,12 +14,18 @@ from recipes.english.encoders import EncoderStep
 from recipes.english.knowledge import gather_knowledge
 from recipes.english.settings import Settings
 from recipes.english.unseen import is_unseen
+from rel_gerbil.errors import PackError
+from rel_gerbil.pack.manifest import Manifest
 from rel_gerbil.sources.build import write_knowledge
 from rel_gerbil.sources.steps import Step, StepFolders
 from rel_gerbil.training.word_space import train_word_space
 
 # The folder, beside those of the folds, of what was made from all the data.
 WHOLE = "whole"
+# The steps that give an encoder, each with the fold that its tuning leaves out.
+_ENCODERS = {"encoder": None, **{f"encoder-{fold}": fold for fold in range(FOLDS)}}
+_WORD_FILES = ("word*",)
+_ENCODER_FILES = ("encoder.onnx", "tokenizer.json", "piece_*")
 
 
 def _modules(package: str, names: str) -> list[str]:
@@ -57,8 +64,13 @@ _DISAMBIGUATING = [
 ]
 
 
-def recipe_steps(data: Data, settings: Settings) -> dict[str, Step]:
-    """The steps by name, each after those that it needs."""
+def recipe_steps(
+    data: Data, settings: Settings, encoder_from: Path | None = None
+) -> dict[str, Step]:
+    """The steps by name, each after those that it needs.
+
+    `encoder_from` is a pack whose word space and encoder are taken, in place of training them.
+    """
     steps: dict[str, Step] = {}
     texts = [data.folder / name for name in (*TRAINING, *dict.fromkeys(n for n, _ in HELD_OUT))]
     texts.append(data.written / "texts")
@@ -120,53 +132,62 @@ def recipe_steps(data: Data, settings: Settings) -> dict[str, Step]:
             )
         knowledge.cache_clear()
 
-    add(
-        "teacher",
-        partial(tagging.train_teacher, data, settings),
-        _TEACHING,
-        "teacher teacher_passes",
-        files=texts,
-    )
-    add(
-        "tagging",
-        partial(tagging.tag_texts, data, settings),
-        _TEACHING,
-        "taught_paragraphs",
-        "teacher",
-        [*texts, data.folder / "wikipedia", data.folder / "recent"],
-    )
-    add(
-        "words",
-        write_words,
-        [*_KNOWLEDGE, "recipes.english.unseen", "rel_gerbil.training.word_space"],
-        "encoder word_passes",
-    )
-    add("knowledge", write_knowledge_bases, _KNOWLEDGE, "known_entities", "words")
-    taught = "knowledge tagging"
-    add(
-        "full-encoder",
-        encoder_step(EncoderStep.train_full),
-        _ENCODING,
-        "encoder full_encoder_passes",
-        taught,
-    )
-    add(
-        "small-encoder",
-        encoder_step(EncoderStep.train_small),
-        [*_ENCODING, "rel_gerbil.training.encoder.pruning"],
-        "small_encoder_passes small_encoder_share",
-        f"{taught} full-encoder",
-    )
-    for fold in (None, *range(FOLDS)):
-        code = [*_ENCODING, "rel_gerbil.training.encoder.export"]
-        name = "encoder" if fold is None else f"encoder-{fold}"
+    def add_trained_encoder() -> None:
         add(
-            name,
-            encoder_step(EncoderStep.tune, fold),
-            code,
-            "tuning_passes",
-            f"{taught} small-encoder",
+            "teacher",
+            partial(tagging.train_teacher, data, settings),
+            _TEACHING,
+            "teacher teacher_passes",
+            files=texts,
         )
+        add(
+            "tagging",
+            partial(tagging.tag_texts, data, settings),
+            _TEACHING,
+            "taught_paragraphs",
+            "teacher",
+            [*texts, data.folder / "wikipedia", data.folder / "recent"],
+        )
+        taught = "knowledge tagging"
+        add(
+            "full-encoder",
+            encoder_step(EncoderStep.train_full),
+            _ENCODING,
+            "encoder full_encoder_passes",
+            taught,
+        )
+        add(
+            "small-encoder",
+            encoder_step(EncoderStep.train_small),
+            [*_ENCODING, "rel_gerbil.training.encoder.pruning"],
+            "small_encoder_passes small_encoder_share",
+            f"{taught} full-encoder",
+        )
+        for name, fold in _ENCODERS.items():
+            add(
+                name,
+                encoder_step(EncoderStep.tune, fold),
+                [*_ENCODING, "rel_gerbil.training.encoder.export"],
+                "tuning_passes",
+                f"{taught} small-encoder",
+            )
+
+    def add_copy(name: str, pack: Path, patterns: tuple[str, ...]) -> None:
+        files = _files_of(pack, patterns)
+        add(name, partial(_copy, files), [], "", files=files)
+
+    if encoder_from:
+        # An encoder's answers are points of its own word space, so the two go together.
+        add_copy("words", encoder_from, _WORD_FILES)
+    else:
+        code = [*_KNOWLEDGE, "recipes.english.unseen", "rel_gerbil.training.word_space"]
+        add("words", write_words, code, "encoder word_passes")
+    add("knowledge", write_knowledge_bases, _KNOWLEDGE, "known_entities", "words")
+    if encoder_from:
+        for name in _ENCODERS:
+            add_copy(name, encoder_from, _ENCODER_FILES)
+    else:
+        add_trained_encoder()
     folded = "knowledge " + " ".join(f"encoder-{fold}" for fold in range(FOLDS))
     add(
         "ranker-examples",
@@ -197,3 +218,19 @@ def recipe_steps(data: Data, settings: Settings) -> dict[str, Step]:
         folded,
     )
     return steps
+
+
+def _files_of(pack: Path, patterns: tuple[str, ...]) -> list[Path]:
+    """The pack's files that match, once their checksums are found right."""
+    manifest = Manifest.read(pack)
+    for pattern in patterns:
+        if not fnmatch.filter(manifest.files, pattern):
+            raise PackError(f"{pack} has no file {pattern}. Name a pack that this recipe built.")
+    names = sorted(name for pattern in patterns for name in fnmatch.filter(manifest.files, pattern))
+    manifest.verify(pack, names)
+    return [pack / name for name in names]
+
+
+def _copy(files: list[Path], folders: StepFolders) -> None:
+    for path in files:
+        shutil.copyfile(path, folders.output / path.name)

@@ -11,8 +11,9 @@ from recipes.english.data import Data
 from recipes.english.settings import MINILM, Settings
 from rel_gerbil import Linker
 from rel_gerbil.entities import DBPEDIA
-from rel_gerbil.errors import InputError
+from rel_gerbil.errors import InputError, PackError
 from rel_gerbil.linker.backends.learned.features import all_features
+from rel_gerbil.pack.manifest import Manifest, writing
 from rel_gerbil.training import ranker
 from rel_gerbil.training.encoder import losses, windows
 from tests.recipes.miniature import write_miniature
@@ -38,16 +39,16 @@ def built(tmp_path_factory, need_model):
     folder = tmp_path_factory.mktemp("recipe")
     sources = write_miniature(folder)
 
-    def run(settings=SMALL, until=None):
+    def run(settings=SMALL, out=folder / "pack", **options):
         with pytest.MonkeyPatch.context() as patch:
             # So few examples give enough steps only in small batches.
             for module in (windows, losses):
                 patch.setattr(module, "BATCH_PIECES", 250)
             patch.setattr(ranker, "_BATCH", 32)
-            build(Data(*sources), settings, folder / "work", folder / "pack", until)
+            build(Data(*sources), settings, out.parent / "work", out, **options)
 
     run()
-    run.sources, run.linker = sources, Linker.load(folder / "pack")
+    run.sources, run.pack, run.linker = sources, folder / "pack", Linker.load(folder / "pack")
     return run
 
 
@@ -95,3 +96,24 @@ def test_only_a_step_whose_settings_changed_runs_again(built, caplog):
     with caplog.at_level(logging.INFO, "rel_gerbil"):
         built(replace(SMALL, paper_passes=2), until="paper")
     assert re.findall(r"Building: (\S+)", caplog.text) == ["paper"]
+
+
+def test_a_pack_is_built_around_the_encoder_of_another(built, tmp_path):
+    built(out=tmp_path / "pack", encoder_from=built.pack)
+    assert not (tmp_path / "work/teacher").exists()
+    earlier, linker = built.linker.pack.manifest, Linker.load(tmp_path / "pack")
+    manifest = linker.pack.manifest
+    assert manifest.files.keys() == earlier.files.keys()
+    for name in ("encoder.onnx", "piece_vectors.npy", "word_vectors.npy", "entity_vectors.npy"):
+        assert manifest.files[name] == earlier.files[name]
+    (command,) = earlier.commands
+    assert manifest.commands == [command, f"{command} --encoder-from PACK"]
+    found = linker.link("Lise Meitner moved to Oslo.").annotations
+    assert [a.title for a in found] == ["Lise Meitner", "Oslo"]
+
+
+def test_a_pack_without_an_encoder_cannot_give_one(built, tmp_path):
+    with writing(tmp_path / "bare", Manifest(), base=built.pack) as draft:
+        (draft / "encoder.onnx").unlink()
+    with pytest.raises(PackError, match=r"has no file encoder\.onnx"):
+        built(out=tmp_path / "pack", encoder_from=tmp_path / "bare")
