@@ -115,7 +115,7 @@ def command(
         fail_on(
             missing_inputs(run) + shortfalls + regressions, f"This run does not meet {baseline}"
         )
-        click.echo(f"No F1 is more than {tolerance:g} points under {baseline}.", err=True)
+        click.echo(f"No F1 is under {baseline} by more than {tolerance:g}.", err=True)
     if write_baseline:
         fail_on(shortfalls, "This run cannot be a baseline")
         written = kept.joined(Baseline.of(run)) if kept else Baseline.of(run)
