@@ -12,7 +12,7 @@ ROBERTA = Pretrained("FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults build the bundled pack. An amount of training is in passes over its data."""
+    """The defaults are the bundled pack's. An amount of training is in passes over its data."""
 
     seed: int = 0
     encoder: Pretrained = MINILM
@@ -22,13 +22,13 @@ class Settings:
     word_passes: int = 3
     teacher_passes: float = 2
     taught_paragraphs: int = 20_000
-    full_encoder_passes: float = 0.8
-    small_encoder_passes: float = 2
+    full_encoder_passes: float = 0.2
+    small_encoder_passes: float = 0.24
     # The small encoder's share of the full one's running time.
     small_encoder_share: float = 0.22
-    tuning_passes: float = 0.8
+    tuning_passes: float = 0.4
     ranker_pages: float = 1
-    ranker_passes: int = 2
+    ranker_passes: int = 3
     # Ment-norm is only for the mentions of which the ranker is less sure than this.
     doubtful_below: float = 0.95
     ment_norm_passes: int = 2

@@ -67,12 +67,7 @@ def test_each_variant_links_news(linker, settings):
         ("Great day out in #NewYork with friends", "NewYork", "New York City"),
         ("Great day out in #LosAngeles with friends", "LosAngeles", "Los Angeles"),
         ("New York City Ballet toured.", "New York City Ballet", "New York City Ballet"),
-        pytest.param(
-            "We love Rome😀",
-            "Rome",
-            "Rome",
-            marks=pytest.mark.xfail(strict=True, reason="The ranker prefers Ancient Rome."),
-        ),
+        ("We love Rome😀", "Rome", "Rome"),
     ],
 )
 def test_context_and_form(linker, text, name, title):

@@ -27,7 +27,7 @@ _JOINT = re.compile(r" ?, | (?:(?:at|of|in|for|on) )?(?:the )?")
 _THRESHOLD = 0.35
 # What a known name adds to a span's log odds: for each of several words, and as a hashtag.
 # One known word says little, since most words are some name too.
-_KNOWN_PHRASE, _KNOWN_HASHTAG = 1.0, 3.0
+_KNOWN_PHRASE, _KNOWN_HASHTAG = 0.5, 3.0
 # Given spans may be long and overlap, so they are typed a few at a time.
 _TYPED_TOGETHER = 64
 

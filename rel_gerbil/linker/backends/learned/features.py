@@ -28,12 +28,7 @@ CANDIDATE_FEATURES: dict[str, Feature] = {}
 MENTION_FEATURES: dict[str, Feature] = {}
 CONTEXT_VECTORS: dict[str, Feature] = {}
 # Only stored rankers take these.
-_SUPERSEDED = {
-    "embedding_of_longer_name",
-    "other_entities",
-    "prior_of_other_names",
-    "support_by_prior",
-}
+_SUPERSEDED = {"embedding_of_longer_name", "other_entities", "support_by_prior"}
 
 
 def candidate_feature(feature: Feature) -> Feature:
@@ -170,18 +165,6 @@ def gender(block: Block) -> np.ndarray:
     is_addressed = addressed > 0
     fits, belies = is_addressed & (actual == addressed), is_addressed & (actual & ~addressed > 0)
     return np.array((actual == Trait.FEMALE, actual == Trait.MALE, is_addressed, fits, belies)).T
-
-
-@candidate_feature
-def prior_of_other_names(block: Block) -> np.ndarray:
-    """The entity's highest prior under another of the document's names."""
-    candidates = block.candidates
-    priors = np.zeros((len(block.names), len(block.entities)), np.float32)
-    priors[candidates.name, block.entity_of] = candidates.prior
-    is_other = block.unrelated | block.antecedent | block.antecedent.T
-    return spread(priors, block.entity_of, candidates.name, is_other).max(axis=0)[
-        block.pair_of, None
-    ]
 
 
 @candidate_feature
