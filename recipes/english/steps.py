@@ -172,20 +172,20 @@ def recipe_steps(
                 f"{taught} small-encoder",
             )
 
-    def add_copy(name: str, pack: Path, patterns: tuple[str, ...]) -> None:
-        files = _files_of(pack, patterns)
+    def add_copy(name: str, files: list[Path]) -> None:
         add(name, partial(_copy, files), [], "", files=files)
 
     if encoder_from:
         # An encoder's answers are points of its own word space, so the two go together.
-        add_copy("words", encoder_from, _WORD_FILES)
+        add_copy("words", _files_of(encoder_from, _WORD_FILES))
     else:
         code = [*_KNOWLEDGE, "recipes.english.unseen", "rel_gerbil.training.word_space"]
         add("words", write_words, code, "encoder word_passes")
     add("knowledge", write_knowledge_bases, _KNOWLEDGE, "known_entities", "words")
     if encoder_from:
+        encoder_files = _files_of(encoder_from, _ENCODER_FILES)
         for name in _ENCODERS:
-            add_copy(name, encoder_from, _ENCODER_FILES)
+            add_copy(name, encoder_files)
     else:
         add_trained_encoder()
     folded = "knowledge " + " ".join(f"encoder-{fold}" for fold in range(FOLDS))
@@ -223,12 +223,13 @@ def recipe_steps(
 def _files_of(pack: Path, patterns: tuple[str, ...]) -> list[Path]:
     """The pack's files that match, once their checksums are found right."""
     manifest = Manifest.read(pack)
+    names: list[str] = []
     for pattern in patterns:
-        if not fnmatch.filter(manifest.files, pattern):
+        if not (matching := fnmatch.filter(manifest.files, pattern)):
             raise PackError(f"{pack} has no file {pattern}. Name a pack that this recipe built.")
-    names = sorted(name for pattern in patterns for name in fnmatch.filter(manifest.files, pattern))
+        names += matching
     manifest.verify(pack, names)
-    return [pack / name for name in names]
+    return [pack / name for name in sorted(names)]
 
 
 def _copy(files: list[Path], folders: StepFolders) -> None:
