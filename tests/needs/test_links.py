@@ -73,15 +73,13 @@ def test_an_unknown_namesake_is_not_linked_with_confidence(linker):
     assert title_of(city.entities[0]) == "Leeds"
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "The astronaut Neil Armstrong came to Leeds.",
-        "Neil Armstrong came to Leeds.",
-    ],
-)
-def test_the_famous_bearer_is_linked_with_confidence(linker, text):
-    person, _ = linker.link(text).annotations
+def test_the_famous_bearer_is_linked_with_confidence(linker):
+    person, _ = linker.link("The astronaut Neil Armstrong came to Leeds.").annotations
+    assert title_of(person.entities[0]) == "Neil Armstrong" and person.confidence > 0.9
+
+
+def test_the_famous_bearer_needs_no_description(linker):
+    person, _ = linker.link("Neil Armstrong came to Leeds.").annotations
     assert title_of(person.entities[0]) == "Neil Armstrong"
     if 0.89 < person.confidence <= 0.9:
         pytest.xfail("The confidence is at the limit, where the processor's rounding decides.")

@@ -80,13 +80,13 @@ def shop(tmp_path_factory):
 
 
 def test_a_thousand_products_are_found_and_linked(shop):
-    linker, listed = shop, products()
-    assert missed(linker, listed, "type") == []
-    assert missed(linker, [p for p in listed[::20] if "invented" in p.group], "none") == []
+    listed = products()
+    assert missed(shop, listed, "type") == []
+    assert missed(shop, [p for p in listed[::20] if "invented" in p.group], "none") == []
     unclear = [product for product in listed if "invented" not in product.group]
-    wrong = Counter(product.group for product in missed(linker, unclear, "subject"))
+    wrong = Counter(product.group for product in missed(shop, unclear, "subject"))
     assert all(2 * wrong[group] < n for group, n in Counter(p.group for p in unclear).items())
-    assert links(linker, NEWS)["Paris"] == "Paris"
+    assert links(shop, NEWS)["Paris"] == "Paris"
 
 
 @pytest.mark.xfail(strict=True, reason='The tagger takes "Focus" for a name, which has no rival.')
